@@ -1,0 +1,3 @@
+provider shop {
+	probe sold(const char *clerk, int price);
+};
